@@ -13,12 +13,16 @@ import numpy as np
 import pandas as pd
 
 import hte_utils as hte
-from benchmarks import families, held_out, peers, standings
+from benchmarks import families, own_families, peers, standings
 from benchmarks.store import RESULTS, record
 from hte_utils.simulate import Simulation
 
-SIZES = families.SIZES | held_out.SIZES
-GROUPS = {"public": list(families.SIZES), "held_out": list(held_out.SIZES)}
+SIZES = families.SIZES | own_families.SIZES
+GROUPS = {
+    "public": list(families.SIZES),
+    "seen": own_families.SEEN,
+    "held_out": own_families.HELD_OUT,
+}
 OURS = ("t_learner_glm", "t_learner_bayes", "bart_cate", "bcf", "estimate")
 KEY = ["family", "replicate", "method"]
 # Overlap is a unit's chance of being in the arm that is the less likely for it.
@@ -27,8 +31,8 @@ OVERLAP_BANDS = {"00": (0, 0.02), "02": (0.02, 0.1), "10": (0.1, 0.25), "25": (0
 
 def load(family: str, replicate: int, data_dir: Path | None = None) -> Simulation:
     """One data set of any family."""
-    if family in held_out.SIZES:
-        return held_out.load(family, replicate)
+    if family in own_families.SIZES:
+        return own_families.load(family, replicate)
     return families.load(family, replicate, data_dir)
 
 

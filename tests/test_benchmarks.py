@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchmarks import held_out, scoreboard, standings
+from benchmarks import own_families, scoreboard, standings
 
 
 def test_the_best_peer_is_the_one_with_the_largest_paired_geometric_ratio():
@@ -29,9 +29,11 @@ def test_units_are_scored_by_overlap_and_the_last_row_is_the_ate():
     assert (scores["ate_bias"], scores["ate_coverage"]) == (0.5, 1)
 
 
-@pytest.mark.parametrize("family", held_out.SIZES)
-def test_a_held_out_family_agrees_with_its_own_truth(family):
-    data, truth = map(pd.concat, zip(*(held_out.load(family, r) for r in (1, 2, 3)), strict=True))
+@pytest.mark.parametrize("family", own_families.SIZES)
+def test_each_family_of_our_own_agrees_with_its_own_truth(family):
+    data, truth = map(
+        pd.concat, zip(*(own_families.load(family, r) for r in (1, 2, 3)), strict=True)
+    )
     for error in (data.z - truth.propensity, data.y - truth.mu0 - data.z * truth.cate):
         for part in (error, error * truth.propensity, error * truth.mu1):
             assert abs(part.mean()) < 4 * part.sem()

@@ -1,8 +1,12 @@
-"""Six families kept out of the design of ``hte.estimate``, to test it on ground it never saw.
+"""Our own families of data sets. Six were kept out of the design of ``hte.estimate``, to test it
+on ground that it never saw.
 
 Each function draws covariates and returns them with the propensity, the expected outcome under
-control, the CATE and the noise (None for a binary outcome).
+control, the CATE, and either the noise or a function that draws outcomes around their means.
 """
+
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -10,7 +14,7 @@ from scipy.special import expit
 
 from hte_utils.simulate import Simulation
 
-Parts = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray | None]
+Parts = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray | Callable]
 
 
 def steps(rng: np.random.Generator, n: int = 600) -> Parts:
@@ -69,22 +73,60 @@ def binary_risk(rng: np.random.Generator, n: int = 1000) -> Parts:
     logit = -1.5 + 0.7 * x[0] ** 2 + np.sin(2 * x[1]) + 1.2 * x[2] * x[5]
     shift = -1.5 * expit(3 * x[3]) + 1.5 * x[6] * (x[0] > 0)
     propensity = expit(-0.7 + 0.8 * np.abs(x[0]) + 0.6 * x[1])
-    return x, propensity, expit(logit), expit(logit + shift) - expit(logit), None
+    return (
+        x,
+        propensity,
+        expit(logit),
+        expit(logit + shift) - expit(logit),
+        partial(rng.binomial, 1),
+    )
 
 
-FAMILIES = {
-    f.__name__: f for f in (steps, no_effect, waves, many_columns, heavy_tails, binary_risk)
-}
+def claims(rng: np.random.Generator, n: int = 800) -> Parts:
+    """Insurance: a year's cost is the sum of a few skewed claims, and is often zero."""
+    age, illnesses, smoker = rng.uniform(20, 80, n), rng.poisson(1, n), rng.random(n) < 0.25
+    x = np.vstack([age, illnesses, smoker, rng.gamma(2, size=(2, n)), rng.normal(size=(2, n))])
+    mu0 = 1 + (age / 40) ** 2 + 1.5 * illnesses + 0.5 * x[3]
+    cate = -0.5 * mu0 * expit((age - 50) / 5) + smoker
+    propensity = expit(-1.5 + 0.02 * age + 0.4 * illnesses)
+    return x, propensity, mu0, cate, lambda mean: rng.gamma(rng.poisson(mean / 1.5) / 2, 3)
+
+
+def small_trial(rng: np.random.Generator, n: int = 160) -> Parts:
+    """A randomised trial at five sites, with ratings from 1 to 5 and bounded noise."""
+    site, rating, before = rng.integers(5, size=n), rng.integers(1, 6, (3, n)), rng.normal(size=n)
+    x = np.vstack([np.eye(5)[site].T, rating, before])
+    mu0 = rng.normal(0, 0.7, 5)[site] + 0.8 * before + 0.3 * rating[0]
+    cate = rng.normal(0.5, 0.4, 5)[site] + np.array([-0.4, 0, 0.6, 0.8, 0.8])[rating[1] - 1]
+    return x, np.full(n, 0.5), mu0, cate, rng.uniform(-1.5, 1.5, n)
+
+
+def island(rng: np.random.Generator, n: int = 900) -> Parts:
+    """The treatment helps only inside a tilted ellipse, and assignment has a slanting edge."""
+    x = rng.uniform(-1, 1, size=(7, n))
+    along, across = (x[0] + x[1]) / 1.2, (x[0] - x[1] - 0.2) / 0.7
+    edge = x[1] + x[2] > 0.2
+    mu0 = 1.5 * edge + np.hypot(x[2], x[3]) + np.cos(3 * x[4])
+    return x, 0.3 + 0.4 * edge, mu0, 2 * expit(6 - 6 * (along**2 + across**2)), rng.normal(size=n)
+
+
+# A family's place in this list seeds its data sets, so add new ones at the end.
+_ALL = [steps, no_effect, waves, many_columns, heavy_tails, binary_risk]
+_ALL += [claims, small_trial, island]
+FAMILIES = {f.__name__: f for f in _ALL}
 SIZES = dict.fromkeys(FAMILIES, 6)
+#: Other data sets from these families were used in the design.
+SEEN = ["no_effect", "waves", "heavy_tails"]
+HELD_OUT = [family for family in FAMILIES if family not in SEEN]
 
 
 def load(family: str, replicate: int) -> Simulation:
-    """Return one data set of a held-out family, numbered from 1."""
+    """Return one data set of a family, numbered from 1."""
     rng = np.random.default_rng([list(FAMILIES).index(family), replicate])
     x, propensity, mu0, cate, noise = FAMILIES[family](rng)
     z = rng.binomial(1, propensity)
     mean = mu0 + z * cate
-    y = rng.binomial(1, mean) if noise is None else mean + noise
+    y = noise(mean) if callable(noise) else mean + noise
     data = {"y": y, "z": z} | {f"x{j}": column for j, column in enumerate(x, start=1)}
     truth = {"cate": cate, "propensity": propensity, "mu0": mu0, "mu1": mu0 + cate}
     return Simulation(pd.DataFrame(data), pd.DataFrame(truth))
