@@ -66,7 +66,7 @@ class LinearSurface:
 
     def outcome(self, units: Units, z: np.ndarray) -> np.ndarray:
         """The expected outcome of each unit in arm ``z``, in each draw."""
-        control, treated = self._arms(self.coefficients, units)
+        control, treated = (self._predict(self.coefficients[..., k, :], units) for k in (0, 1))
         return self.scaling.y_centre + np.where(z, treated, control)
 
     def parameters(self, sigma: np.ndarray | None) -> xr.Dataset:
@@ -85,14 +85,21 @@ class LinearSurface:
         return parameters
 
     def _effect(self, coefficients: np.ndarray, units: Units) -> np.ndarray:
-        control, treated = self._arms(coefficients, units)
-        return treated - control
+        control, treated = coefficients[..., 0, :], coefficients[..., 1, :]
+        if self.binary:
+            return self._predict(treated, units) - self._predict(control, units)
+        return self._predict(treated - control, units)
 
-    def _arms(self, coefficients: np.ndarray, units: Units) -> list[np.ndarray]:
-        """Each arm's expected outcome, less the centre, which would cost an effect its digits."""
-        predictors = self.scaling.predictors(units.x)
-        lines = [coefficients[..., z, :] @ predictors.T for z in (0, 1)]
-        return [expit(line) if self.binary else line * self.scaling.y_sd for line in lines]
+    def _predict(self, coefficients: np.ndarray, units: Units) -> np.ndarray:
+        """One regression's expected outcome, less the centre, with units on the last axis.
+
+        In memory each unit's draws lie side by side, which is how a summary reads them.
+        """
+        flat = self.scaling.y_sd * coefficients.reshape(-1, coefficients.shape[-1])
+        line = (self.scaling.predictors(units.x) @ flat.T).T.reshape(
+            *coefficients.shape[:-1], len(units)
+        )
+        return expit(line, out=line) if self.binary else line
 
 
 def varying_columns(table: Table) -> np.ndarray:

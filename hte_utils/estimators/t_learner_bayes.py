@@ -77,15 +77,16 @@ def t_learner_bayes(
 
     with _COMPILING:
         model = _compiled_model(data.binary, len(root))
-    arrays = {"design": both_arms @ root, "y": scaling.outcome(data.y)}
+    design, y = both_arms @ root, scaling.outcome(data.y)
+    arrays = {"design": design, "y": y} if data.binary else _condense(design, y, data.z)
     sampled = _sample(
-        model.with_data(**arrays, **({} if data.binary else {"z": data.z})),
+        model.with_data(**arrays),
         tune=burn,
         draws=draws,
         chains=chains,
         seed=int(np.random.default_rng(seed).integers(2**31)),
         save_warmup=False,
-        progress_bar=progress and both_arms.size > _LARGE,
+        progress_bar=progress and arrays["design"].size > _LARGE,
     )
 
     coefficients = sampled.posterior["u"].to_numpy() @ root.T
@@ -138,6 +139,21 @@ def _decorrelate(root: np.ndarray, design: np.ndarray) -> np.ndarray:
     return root @ np.linalg.svd(np.linalg.qr(design, mode="r") @ root).Vh.T
 
 
+def _condense(design: np.ndarray, y: np.ndarray, z: np.ndarray) -> dict[str, np.ndarray]:
+    """A few rows for each arm that give every line the same sum of squares as all its rows do.
+
+    A rotation keeps sums of squares, and the one in a QR decomposition leaves most rows zero.
+    """
+    arms = [np.linalg.qr(np.column_stack([design, y])[z == arm], mode="r") for arm in (0, 1)]
+    rows, sizes = np.vstack(arms), [len(arm) for arm in arms]
+    return {
+        "design": rows[:, :-1].copy(),
+        "y": rows[:, -1].copy(),
+        "z": np.repeat([0, 1], sizes),
+        "zero_rows": np.bincount(z) - np.array(sizes, float),
+    }
+
+
 @cache
 def _compiled_model(binary: bool, size: int) -> Any:
     """Compile once for each shape of model. Data and priors both arrive through ``design``."""
@@ -150,6 +166,7 @@ def _compiled_model(binary: bool, size: int) -> Any:
             # The floor keeps the posterior proper where a line fits an arm exactly.
             sigma = pm.Deterministic("sigma", 1e-9 + pm.Exponential("noise", 1, shape=2))
             pm.Normal("outcome", line, sigma[pm.Data("z", np.zeros(2, int))], observed=y)
+            pm.Potential("zeros", -pm.Data("zero_rows", np.zeros(2)) @ pm.math.log(sigma))
     return nutpie.compile_pymc_model(model)
 
 
