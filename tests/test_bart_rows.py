@@ -30,6 +30,14 @@ def test_sum_in_leaf(data, leaf, start):
     assert total == pytest.approx(inside.sum(dtype=float), abs=1e-4)
 
 
+def test_weigh_in_leaf_and_a_weighted_dot(data):
+    values, leaf_of = data
+    weight, inside = np.abs(values[::-1]), leaf_of == 128
+    found = njit(rows.weigh_in_leaf)(values, weight, leaf_of, 128, 0, values.size)
+    assert found == pytest.approx((weight[inside].sum(), weight[inside] @ values[inside]), abs=1e-3)
+    assert dot(values, values, 0, values.size, weight) == pytest.approx(weight @ values**2, 1e-5)
+
+
 def test_add_to_leaf(data):
     values, leaf_of = data
     expected = values + np.where(leaf_of == 128, 0.5, -2).astype(np.float32)

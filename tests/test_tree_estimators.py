@@ -76,6 +76,67 @@ def test_the_default_names_the_product_in_the_effect():
     assert fit.steps.effect_terms().index[0] == "x2 × x4"
 
 
+def spending(seed, rows=1500):
+    """A skewed outcome whose mean, scatter and effect all grow with one column."""
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame(rng.normal(size=(rows, 3)), columns=["size", "b", "c"])
+    table["z"], level = rng.binomial(1, 0.5, rows), np.exp(0.6 * table["size"])
+    sd = 0.6 * level * (1 + 0.5 * table.z)
+    return table.assign(y=sd / 0.6 * rng.gamma(1 / 0.36, 0.36, rows)), 0.5 * level, sd
+
+
+def test_the_default_learns_where_the_noise_is_loud():
+    table, _, sd = spending(0)
+    fit = hte.estimate(table, "y", "z", **SHORT)
+    sigma = np.array([draws.mean() for draws in fit.parameters.values()])
+    found = sigma[table.z] / np.sqrt(fit.steps.weights)
+    assert np.median(np.abs(np.log(found / sd))) < 0.15
+    for arm, draws in enumerate(fit.parameters.values()):
+        assert draws.mean() == pytest.approx(np.sqrt(np.mean(sd[table.z == arm] ** 2)), rel=0.2)
+    errors = hte.plots.residual_qq(fit).lines[-1].get_ydata()
+    assert 0.8 < np.subtract(*np.quantile(errors, [0.84, 0.16])) / 2 < 1.1
+
+
+def test_noisy_rows_keep_their_share_of_the_average_effect():
+    ratios = []
+    for seed in range(12):
+        table, cate, _ = spending(seed)
+        fit = hte.estimate(table, "y", "z", propensity=0.5, **SHORT)
+        ratios.append(fit.ate().mean() / cate.mean())
+    assert np.mean(ratios) == pytest.approx(1, abs=0.1)
+
+
+def test_even_noise_gets_no_weights():
+    assert hte.estimate(confounded()[0], "y", "z", **SHORT).steps.weights is None
+
+
+def test_rare_windfalls_count_in_full_in_the_average_effect():
+    table, _, _ = spending(0)
+    table["y"] += table.z * 40 * (np.arange(len(table)) % 25 == 0)
+    fit = hte.estimate(table, "y", "z", propensity=0.5, **SHORT)
+    assert fit.ate().mean() == pytest.approx(table.groupby("z").y.mean().diff()[1], rel=0.15)
+
+
+def test_weighted_fits_give_new_rows_the_effects_of_the_same_fitted_rows():
+    table, _, _ = spending(0, rows=600)
+    fit = hte.estimate(table, "y", "z", **SHORT)
+    assert "(spread)" in fit.steps.effect_terms()
+    np.testing.assert_allclose(fit.cate(table.iloc[[70, 3]]), fit.cate()[..., [70, 3]], atol=1e-4)
+
+
+@pytest.mark.parametrize("binary", [False, True])
+@pytest.mark.parametrize("estimator", [hte.bcf, hte.estimate])
+def test_a_large_table_gets_the_same_posterior_after_burning_in_on_a_sample(
+    estimator, binary, monkeypatch
+):
+    table, _, _ = confounded(binary, rows=3000)
+    plain = estimator(table, "y", "z", **SHORT).by("kind")
+    monkeypatch.setattr("hte_utils.causal.large.SAMPLE", 500)
+    quick = estimator(table, "y", "z", **SHORT).by("kind")
+    assert 0 < (abs(quick.estimate - plain.estimate) / plain.sd).max() < 0.7
+    assert (quick.sd / plain.sd).between(0.7, 1.4).all()
+
+
 def test_importing_and_fitting_load_no_pymc():
     script = (
         "import sys, hte_utils as hte\n"

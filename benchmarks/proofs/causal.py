@@ -20,24 +20,24 @@ from .calibration import DRAWS, OFFSET, Replicate
 from .chains import every
 
 ROWS = 24
+WEIGHT = np.geomspace(0.2, 5, ROWS)
 Z = np.arange(ROWS) % 3 // 2  # a third are treated
 BY_ARM = {CONTROL: (1, 0), TREATED: (0, 1), BOTH: (1, 1), GAP: (-0.5, 0.5)}
 MU = Prior(trees=4, leaf_sd=0.2, nu=6.0, noise_scale=0.7)
 TAU = Prior(trees=3, leaf_sd=0.4, alpha=0.6, beta=2.0)
 # Small urns and a capacity that is often reached, so that a slip in either would show.
-TERMS = TermPrior(
-    capacity=10, one_more=0.8, most_sd=1.0, new_column=2.0, proposals=5, index_proposals=2
-)
+TERMS = TermPrior(capacity=12, one_more=0.8, most_sd=1.0, new_column=2.0, gap=0.3, one_arm=0.1)
+TERMS = TERMS._replace(fixed=6, least_share=0.15, proposals=5, index_proposals=2)
 
 
 def draw_terms(cuts: np.ndarray, prior: TermPrior, rng: np.random.Generator) -> np.ndarray:
-    """Terms from their prior. The last two columns of `cuts` are the score and the index."""
+    """Terms from their prior. The last three columns are the spread, the score and the index."""
     odds = prior.one_more ** np.arange(prior.capacity - prior.fixed + 1)
     terms = np.zeros(prior.fixed + rng.choice(odds.size, p=odds / odds.sum()), TERM)
     fixed = terms[: prior.fixed]
-    fixed["arm"], fixed["factors"] = [CONTROL, TREATED, BOTH, BOTH], [0, 0, 1, 1]
-    fixed["kind"], fixed["column"][2:, 0] = LINE, [cuts.size - 2, cuts.size - 1]
-    fixed["sd"] = 2.0, 2.0, 0.3, 0.75
+    fixed["arm"], fixed["factors"] = [CONTROL, TREATED, BOTH, BOTH, BOTH, GAP], [0, 0, 1, 1, 1, 1]
+    fixed["kind"], fixed["column"][2:, 0] = LINE, cuts.size - np.array([2, 1, 3, 3])
+    fixed["sd"] = 2.0, 2.0, 0.3, 0.75, 0.2, 0.2
 
     def urn(earlier: list, fresh: int, weight: float) -> int:
         reuse = rng.random() < len(earlier) / (len(earlier) + weight)
@@ -74,6 +74,18 @@ def sum_terms(terms: np.ndarray, weights: np.ndarray, inputs: Inputs) -> np.ndar
     return total
 
 
+def draw_broad_terms(
+    inputs: Inputs, prior: TermPrior, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Terms and index weights, drawn again until each free term rests on enough rows."""
+    while True:
+        terms, columns = draw_terms(inputs.standardiser.cuts, prior, rng), inputs.cuts.size - 1
+        weights = rng.standard_t(3, columns) * prior.index_scale / np.sqrt(columns)
+        each = (sum_terms([t], weights, inputs)[Z, np.arange(ROWS)] for t in terms[prior.fixed :])
+        if all(np.sum(b**2) ** 2 > prior.least_share * ROWS * np.sum(b**4) for b in each):
+            return terms, weights
+
+
 def draw_truth(inputs: Inputs, prior: CausalPrior, rng: np.random.Generator) -> dict:
     """The parameters, with `f` as (arm, row)."""
     x, cuts = inputs.bins[:, inputs.place].T, inputs.cuts
@@ -92,8 +104,7 @@ def draw_truth(inputs: Inputs, prior: CausalPrior, rng: np.random.Generator) -> 
         "precision": precision if prior.noise_by_arm else precision[[0, 0]],
     }
     if prior.terms:
-        terms, columns = draw_terms(inputs.standardiser.cuts, prior.terms, rng), cuts.size - 1
-        weights = rng.standard_t(3, columns) * prior.terms.index_scale / np.sqrt(columns)
+        terms, weights = draw_broad_terms(inputs, prior.terms, rng)
         truth["f"] += sum_terms(terms, weights, inputs)
         truth |= {"terms": [terms], "weights": weights}
     return truth
@@ -112,17 +123,18 @@ def read_draws(draws: dict, inputs: Inputs, prior: CausalPrior) -> dict:
     return draws | {"f": f, "terms": terms}
 
 
-def draw_inputs(prior: CausalPrior, rng: np.random.Generator) -> Inputs:
+def draw_inputs(prior: CausalPrior, rng: np.random.Generator, weighted: bool = False) -> Inputs:
     columns = [rng.normal(size=ROWS), rng.permutation(ROWS) % 2.0, rng.uniform(size=ROWS)]
-    return Inputs(columns, Z, terms=prior.terms is not None)
+    return Inputs(columns, Z, prior.terms is not None, WEIGHT if weighted else None)
 
 
 def replicate(
     rng: np.random.Generator, prior: CausalPrior, binary: bool = False, thin: int = 100
 ) -> dict[str, np.ndarray]:
-    inputs = draw_inputs(prior, rng)
+    weighted = prior.terms is not None and not binary
+    inputs, spread = draw_inputs(prior, rng, weighted), WEIGHT**-0.5 if weighted else 1
     truth, row = draw_truth(inputs, prior, rng), np.arange(ROWS)
-    y = rng.normal(truth["f"][Z, row], 1 if binary else truth["precision"][Z] ** -0.5)
+    y = rng.normal(truth["f"][Z, row], 1 if binary else spread * truth["precision"][Z] ** -0.5)
     y = (y + OFFSET > 0).astype(float) if binary else y
 
     chain = CausalChain(inputs, y, prior, rng, offset=OFFSET if binary else None, burn=5 * thin)
@@ -136,7 +148,7 @@ def replicate(
     if binary:
         log_likelihood = stats.norm.logcdf((2 * y - 1) * (OFFSET + fit))
     else:
-        log_likelihood = stats.norm.logpdf(y, fit, sigma[:, Z])
+        log_likelihood = stats.norm.logpdf(y, fit, spread * sigma[:, Z])
     quantities = {
         "f at row 1": fit[:, 0],
         "effect at row 1": effect[:, 0],

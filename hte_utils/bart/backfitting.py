@@ -77,9 +77,18 @@ def draw_noise(squares: float, count: int, nu: float, scale: float, rng: Generat
     return (nu * scale + squares) / (2 * rng.standard_gamma((nu + count) / 2))
 
 
+@routine
+def sum_of_products(a: np.ndarray, b: np.ndarray, rows: Rows, group: int) -> float:
+    """Over one group's rows, with their weights."""
+    start, stop = rows.edges[group], rows.edges[group + 1]
+    if rows.workspace[0].weighted:
+        return dot(a, b, start, stop, rows.weight)
+    return dot(a, b, start, stop)
+
+
 @step
 def squared_residuals(rows: Rows, group: int) -> float:
-    return dot(rows.residual, rows.residual, rows.edges[group], rows.edges[group + 1])
+    return sum_of_products(rows.residual, rows.residual, rows, group)
 
 
 @step

@@ -22,6 +22,7 @@ _WORKSPACE = np.dtype(
         ("new_total", np.float64, NODES),
         ("amount", np.float64, NODES),  # what to add to each leaf's rows
         ("leaves", np.uint8, NODES // 2),  # the leaves that a proposal touches
+        ("weighted", np.bool_),  # false if every row has weight 1, which is quicker
     ],
     align=True,
 )
@@ -36,6 +37,7 @@ class Rows(NamedTuple):
 
     residual: np.ndarray  # the outcome minus every tree
     precision: np.ndarray  # of each group: 1 / sigma^2
+    weight: np.ndarray  # of each row, which multiplies its group's precision
     edges: np.ndarray  # group g starts at edges[g]
     sizes: np.ndarray  # and has sizes[g] real rows
     at_root: np.ndarray  # ROOT for a real row, 0 for padding
@@ -60,19 +62,23 @@ class Forest(NamedTuple):
     tally: np.ndarray  # of each move: how often it was rejected, and how often accepted
 
 
-def new_rows(sizes: list[int]) -> Rows:
+def new_rows(sizes: list[int], weight: np.ndarray | None = None) -> Rows:
+    """Any `weight` is laid out as the rows are, with padding."""
     edges = np.cumsum([0, *map(padded, sizes)])
     at_root = aligned(edges[-1], np.uint8)
     for start, size in zip(edges, sizes, strict=False):
         at_root[start : start + size] = ROOT
+    weights, workspace = aligned(edges[-1], np.float32), np.zeros(1, _WORKSPACE)
+    weights[:], workspace["weighted"] = (1, False) if weight is None else (weight, True)
     return Rows(
         residual=aligned(edges[-1], np.float32),
         precision=np.ones(len(sizes)),
+        weight=weights,
         edges=edges,
         sizes=np.array(sizes),
         at_root=at_root,
         new_leaf_of=aligned(edges[-1], np.uint8),
-        workspace=np.zeros(1, _WORKSPACE),
+        workspace=workspace,
     )
 
 

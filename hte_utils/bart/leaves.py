@@ -10,7 +10,7 @@ import numpy as np
 
 from .compiled import step
 from .forest import Forest, Rows
-from .rows import add_to_leaf, copy_rows, split_rows, sum_in_leaf
+from .rows import add_to_leaf, copy_rows, split_rows, sum_in_leaf, weigh_in_leaf
 from .tree import Tree, as_int
 
 
@@ -35,7 +35,11 @@ def sum_leaf(rows: Rows, leaf_of: np.ndarray, leaf: int) -> tuple[float, float]:
     weight = total = 0.0
     for group in range(rows.precision.size):
         start, stop = rows.edges[group], rows.edges[group + 1]
-        count, residual = sum_in_leaf(rows.residual, leaf_of, leaf, start, stop)
+        count: float
+        if rows.workspace[0].weighted:
+            count, residual = weigh_in_leaf(rows.residual, rows.weight, leaf_of, leaf, start, stop)
+        else:
+            count, residual = sum_in_leaf(rows.residual, leaf_of, leaf, start, stop)
         weight += rows.precision[group] * count
         total += rows.precision[group] * residual
     return weight, total

@@ -9,6 +9,8 @@ import numpy as np
 from .compiled import step
 from .lanes import WIDTH, count, load, store, total, where, zeros
 
+BLOCK = 2048  # rows that stay in the processor's first cache while several passes visit them
+
 
 @step
 def sum_in_leaf(
@@ -22,6 +24,19 @@ def sum_in_leaf(
         sums = sums + where(inside, load(residual, start), 0.0)
         start += WIDTH
     return rows, total(sums)
+
+
+@step
+def weigh_in_leaf(
+    residual: np.ndarray, weight: np.ndarray, leaf_of: np.ndarray, leaf: int, start: int, stop: int
+) -> tuple[float, float]:
+    """`sum_in_leaf`, with each row counted as much as its weight."""
+    rows, sums = zeros(), zeros()
+    while start < stop:
+        counted = where(load(leaf_of, start) == leaf, load(weight, start), 0.0)
+        rows, sums = rows + counted, sums + counted * load(residual, start)
+        start += WIDTH
+    return total(rows), total(sums)
 
 
 @step
@@ -49,17 +64,28 @@ def copy_rows(leaf_of: np.ndarray, out: np.ndarray) -> None:
 
 
 @step
-def dot(a: np.ndarray, b: np.ndarray, start: int, stop: int) -> float:
-    """The sum of a * b over some rows. Short runs are added in single precision, which is
-    quick, and their sums in double precision, which keeps a million rows accurate."""
+def dot(
+    a: np.ndarray, b: np.ndarray, start: int, stop: int, weight: np.ndarray | None = None
+) -> float:
+    """The sum of a * b (* weight) over some rows. Short runs are added in single precision, which
+    is quick, and their sums in double precision, which keeps a million rows accurate."""
     result = 0.0
     while start < stop:
         sums, pause = zeros(), min(start + 32 * WIDTH, stop)
         while start < pause:
-            sums = sums + load(a, start) * load(b, start)
+            product = load(a, start) * load(b, start)
+            if weight is not None:
+                product = product * load(weight, start)
+            sums = sums + product
             start += WIDTH
         result += total(sums)
     return result
+
+
+@step
+def multiply(a: np.ndarray, b: np.ndarray, out: np.ndarray, start: int, stop: int) -> None:
+    for i in range(start, stop, WIDTH):
+        store(out, i, load(a, i) * load(b, i))
 
 
 @step

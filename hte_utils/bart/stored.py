@@ -12,12 +12,12 @@ import numpy as np
 from .compiled import entry, routine, step
 from .forest import Forest
 from .lanes import WIDTH, aligned, load, store, where
+from .rows import BLOCK
 from .tree import DEPTH, NODES, ROOT, Tree, as_int, is_leaf
 
 BRANCH = np.dtype(
     [("node", np.uint8), ("cut", np.uint8), ("column", np.int16), ("step", np.float32)], align=True
 )
-_BLOCK = 2048  # rows that stay in the processor's first cache while every branch visits them
 
 
 @step
@@ -67,8 +67,8 @@ def _add_branch(
 def _add_branches(
     branches: np.ndarray, edges: np.ndarray, bins: np.ndarray, at: np.ndarray, out: np.ndarray
 ) -> None:
-    for start in range(0, bins.shape[1], _BLOCK):
-        stop = min(start + _BLOCK, bins.shape[1])
+    for start in range(0, bins.shape[1], BLOCK):
+        stop = min(start + BLOCK, bins.shape[1])
         for draw in range(edges.size - 1):
             fit = out[draw]
             for k in range(edges[draw], edges[draw + 1]):
@@ -94,7 +94,7 @@ class StoredForest:
         """The sum of trees, as (draw, row)."""
         out = aligned((self.base.size, bins.shape[1]), np.float32)
         out[:] = self.base[:, None]
-        _add_branches(self.branches, self.edges, bins, aligned(_BLOCK, np.uint8), out)
+        _add_branches(self.branches, self.edges, bins, aligned(BLOCK, np.uint8), out)
         return out[:, :rows]
 
     def draw_of_branch(self) -> np.ndarray:

@@ -8,7 +8,9 @@
 ``selection`` which terms are in the sum, with their coefficients integrated out
 ``index``     a learned linear combination of the covariates, which terms can use
 ``inputs``    the covariates, sorted by arm, binned and standardised
+``sweep``     one turn of the Gibbs sampler
 ``chain``     one Markov chain
+``large``     the same, with a quicker burn-in for a very large table
 ``model``     a checked table in, draws of the effects out
 ============= ================================================================
 

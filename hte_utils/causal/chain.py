@@ -1,26 +1,23 @@
 """One Markov chain of the causal forest, with or without the sum of terms."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 
-from ..bart.backfitting import draw_latents, draw_noise, squared_residuals
 from ..bart.chain import REFRESH
-from ..bart.compiled import entry, routine, step
-from ..bart.forest import Rows, new_forest, new_rows
+from ..bart.compiled import entry
+from ..bart.forest import new_forest, new_rows
 from ..bart.lanes import aligned
 from ..bart.prior import Prior
-from ..bart.rows import blend
 from ..bart.running import Draws
-from ..bart.sparse import draw_column_shares
 from ..bart.stored import room_for, store_forest
-from .forests import Scaled, backfit_scaled, draw_multipliers, recompute_fit
-from .index import Index, recompute_index, update_index
+from .forests import Scaled
+from .index import Index
 from .inputs import Inputs
-from .selection import TermSum, add_terms, evaluate, new_sum, update_terms
-from .terms import BOTH, CONTROL, LINE, TERM, TREATED, Covariates, TermPrior
+from .selection import new_sum
+from .sweep import STATE, Model, refresh, sweep
+from .terms import TERM, TermPrior, fixed_terms
 
 
 @dataclass(frozen=True)
@@ -35,20 +32,6 @@ class CausalPrior:
     repulsion: float = 0.0
 
 
-_STATE = np.dtype(
-    [
-        ("sweeps", np.int64),
-        ("forests_from", np.int64),
-        ("sparse_from", np.float64, 2),
-        ("theta", np.float64, 2),
-        ("nu", np.float64),
-        ("noise_scale", np.float64),
-        ("offset", np.float64),
-        ("binary", np.bool_),
-        ("noise_by_arm", np.bool_),
-    ],
-    align=True,
-)
 _DRAW = np.dtype(
     [
         ("precision", np.float64, 2),  # by arm
@@ -58,68 +41,6 @@ _DRAW = np.dtype(
         ("term_count", np.int64),
     ]
 )
-
-
-class Model(NamedTuple):
-    """Everything that a sweep reads or changes."""
-
-    y: np.ndarray
-    sign: np.ndarray
-    rows: Rows
-    precision: np.ndarray  # of each arm's noise
-    forests: tuple[Scaled, Scaled]  # mu and tau
-    terms: TermSum
-    term_prior: TermPrior
-    walk: Index
-    data: Covariates
-    state: np.ndarray
-
-
-@routine
-def refresh(model: Model) -> None:
-    """Recompute all that is kept up to date by small changes."""
-    rows, terms = model.rows, model.terms
-    recompute_index(model.walk.weights, model.data)
-    for k in range(terms.in_use[0]):
-        evaluate(terms, k, k + 1, model.data, rows)
-    blend(rows.residual, 0.0, model.y, 1.0, 0, model.y.size)
-    add_terms(rows.residual, -1.0, terms)
-    for part in model.forests:
-        recompute_fit(part, rows)
-        for arm in range(2):
-            start, stop = rows.edges[arm], rows.edges[arm + 1]
-            blend(rows.residual, 1.0, part.fit, -part.multiplier[arm], start, stop)
-
-
-@routine
-def draw_precisions(rows: Rows, precision: np.ndarray, state: Any, rng: Generator) -> None:
-    squares = squared_residuals(rows, 0), squared_residuals(rows, 1)
-    if state.noise_by_arm:
-        for arm in range(2):
-            count = rows.sizes[arm]
-            precision[arm] = 1 / draw_noise(squares[arm], count, state.nu, state.noise_scale, rng)
-    else:
-        both, count = squares[0] + squares[1], rows.sizes[0] + rows.sizes[1]
-        precision[0] = precision[1] = 1 / draw_noise(both, count, state.nu, state.noise_scale, rng)
-
-
-@step
-def sweep(model: Model, rng: Generator) -> None:
-    """One turn of the Gibbs sampler: the terms, the index, each forest, and the noise."""
-    rows, precision, state = model.rows, model.precision, model.state[0]
-    if model.term_prior.capacity:
-        update_terms(model.terms, model.data, model.term_prior, rows, precision, rng)
-        update_index(model.walk, model.terms, model.data, model.term_prior, rows, precision, rng)
-    for f in range(2 if state.sweeps >= state.forests_from else 0):
-        part = model.forests[f]
-        backfit_scaled(part, rows, precision, rng)
-        draw_multipliers(part, rows, precision, rng)
-        if state.sweeps >= state.sparse_from[f]:
-            state.theta[f] = draw_column_shares(part.forest, state.theta[f], rng)
-    if state.binary:
-        draw_latents(model.y, model.sign, state.offset, rows, rng)
-    else:
-        draw_precisions(rows, precision, state, rng)
 
 
 @entry
@@ -144,11 +65,10 @@ def _advance(
                 used = draws[kept - 1]["size"][f] if kept else 0
                 part = model.forests[f]
                 draw["size"][f], draw.base[f] = store_forest(part.forest, branches[f], used)
-                draw.multiplier[f, 0], draw.multiplier[f, 1] = (
-                    part.multiplier[0],
-                    part.multiplier[1],
-                )
-            draw.precision[0], draw.precision[1] = model.precision[0], model.precision[1]
+            for arm in range(2):
+                draw.precision[arm] = model.precision[arm]
+                for f in range(2):
+                    draw.multiplier[f, arm] = model.forests[f].multiplier[arm]
             draw.term_count = model.terms.in_use[0]
             for k in range(draw.term_count):
                 terms[kept, k] = model.terms.terms[k]
@@ -174,7 +94,7 @@ class CausalChain:
         offset: float | None = None,
         burn: int = 0,
     ) -> None:
-        rows, binary = new_rows(inputs.sizes), offset is not None
+        rows, binary = new_rows(inputs.sizes, inputs.weight), offset is not None
         size, term_prior = rows.residual.size, prior.terms or TermPrior(capacity=0)
         sign, target = np.zeros(size, np.int8), aligned(size, np.float32)
         sign[inputs.place] = 2 * y - 1 if binary else 0
@@ -196,7 +116,7 @@ class CausalChain:
             shared=False,
             repulsion=float(prior.repulsion),
         )
-        state = np.zeros(1, _STATE)
+        state = np.zeros(1, STATE)
         state[0] = (
             0,
             burn // 5 if prior.terms else 0,
@@ -210,7 +130,8 @@ class CausalChain:
         )
         data = inputs.covariates()
         terms = new_sum(term_prior.capacity, size)
-        index = Index(np.zeros(max(len(data.x) - 1, 0)), aligned(size, np.float32))
+        weights, before = np.zeros((2, max(len(data.x) - 1, 0)))
+        index = Index(weights, aligned(size, np.float32), before)
         if prior.terms:
             terms.in_use[0] = term_prior.fixed
             terms.terms[: term_prior.fixed] = fixed_terms(len(data.x), term_prior)
@@ -237,16 +158,3 @@ class CausalChain:
             "terms": terms[np.arange(terms.shape[1]) < draws["term_count"][:, None]],
             "weights": weights,
         }
-
-
-def fixed_terms(index_column: int, prior: TermPrior) -> np.ndarray:
-    """An intercept in each arm, and lines in the score and the index."""
-    terms = np.zeros(prior.fixed, TERM)
-    terms["arm"], terms["factors"], terms["kind"] = (
-        [CONTROL, TREATED, BOTH, BOTH],
-        [0, 0, 1, 1],
-        LINE,
-    )
-    terms["column"][2:, 0] = index_column - 1, index_column
-    terms["sd"] = [2.0, 2.0, 0.3, 0.75]
-    return terms

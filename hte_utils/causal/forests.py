@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from ..bart.backfitting import add_forest, backfit
+from ..bart.backfitting import add_forest, backfit, sum_of_products
 from ..bart.compiled import routine, step
 from ..bart.forest import Forest, Rows
 from ..bart.leaves import draw_leaf
-from ..bart.rows import blend, dot
+from ..bart.rows import blend
 
 
 class Scaled(NamedTuple):
@@ -62,9 +62,8 @@ def draw_multiplier(
     """Regress the partial residual on the fit, in a range of arms."""
     old, weight, total = part.multiplier[arms[0]], 0.0, 0.0
     for arm in range(*arms):
-        start, stop = rows.edges[arm], rows.edges[arm + 1]
-        weight += precision[arm] * dot(part.fit, part.fit, start, stop)
-        total += precision[arm] * dot(part.fit, rows.residual, start, stop)
+        weight += precision[arm] * sum_of_products(part.fit, part.fit, rows, arm)
+        total += precision[arm] * sum_of_products(part.fit, rows.residual, rows, arm)
     new = draw_leaf(weight, total + old * weight, variance, rng)
     other = part.multiplier[1 - arms[0]]
     if part.repulsion and rng.random() > abs((new - other) / (old - other)) ** part.repulsion:

@@ -10,11 +10,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
+from ..bart.backfitting import sum_of_products
 from ..bart.compiled import routine, step
 from ..bart.forest import Rows
 from ..bart.prior import pick
-from ..bart.rows import blend, dot
-from .selection import TermSum, evaluate
+from ..bart.rows import blend
+from .selection import TermSum, evaluate, is_broad, relate
 from .terms import Covariates, TermPrior, add_in_arms, uses_index
 
 
@@ -23,6 +24,7 @@ class Index(NamedTuple):
 
     weights: np.ndarray  # of each column
     trial: np.ndarray  # the residual under a proposal
+    before: np.ndarray  # the weights at the start of the walk
 
 
 @routine
@@ -51,9 +53,19 @@ def log_likelihood(
     add_index_terms(index.trial, -1.0, fit, data, rows)
     squares = 0.0
     for arm in range(2):
-        start, stop = rows.edges[arm], rows.edges[arm + 1]
-        squares += precision[arm] * dot(index.trial, index.trial, start, stop)
+        squares += precision[arm] * sum_of_products(index.trial, index.trial, rows, arm)
     return -squares / 2
+
+
+@routine
+def evaluate_index_terms(fit: TermSum, data: Covariates, prior: TermPrior, rows: Rows) -> bool:
+    """Bring the terms that use the index up to date, and say whether all are still broad."""
+    broad = True
+    for k in range(fit.in_use[0]):
+        if uses_index(fit.terms[k], data):
+            evaluate(fit, k, data, rows)
+            broad &= k < prior.fixed or is_broad(fit, k, prior, rows)
+    return broad
 
 
 @step
@@ -76,6 +88,8 @@ def update_index(
     information = precision[0] * rows.sizes[0] + precision[1] * rows.sizes[1]
     add_index_terms(rows.residual, 1.0, fit, data, rows)
     current = log_likelihood(index, fit, data, rows, precision)
+    for column in range(columns):
+        index.before[column] = index.weights[column]
     for _ in range(prior.index_proposals):
         column = pick(columns, rng)
         old = index.weights[column]
@@ -87,7 +101,12 @@ def update_index(
             index.weights[column], current = old + move, proposed
         else:
             blend(data.index_values, 1.0, data.x[column], -move, start, stop)
+    if not evaluate_index_terms(fit, data, prior, rows):  # the prior rules out the walk's end
+        for column in range(columns):
+            index.weights[column] = index.before[column]
+        recompute_index(index.weights, data)
+        evaluate_index_terms(fit, data, prior, rows)
     add_index_terms(rows.residual, -1.0, fit, data, rows)
     for k in range(fit.in_use[0]):
         if uses_index(fit.terms[k], data):
-            evaluate(fit, k, fit.in_use[0], data, rows)
+            relate(fit, k, fit.in_use[0], rows)

@@ -52,10 +52,19 @@ class Standardiser:
 class Inputs:
     """The fitted rows, sorted by arm and padded. The last of ``columns`` is the score.
 
-    With ``terms`` false, the standardised form is left empty.
+    With ``terms`` false, the standardised form is left empty. A row's ``weight`` divides its
+    noise variance. Cuts and scales come from these rows, unless they are ``like`` other inputs'.
     """
 
-    def __init__(self, columns: Columns, z: np.ndarray, terms: bool) -> None:
+    def __init__(
+        self,
+        columns: Columns,
+        z: np.ndarray,
+        terms: bool,
+        weight: np.ndarray | None = None,
+        like: "Inputs | None" = None,
+    ) -> None:
+        self.columns, self.z, self.terms = columns, z, terms
         treated = z == 1
         self.sizes = [int((~treated).sum()), int(treated.sum())]
         #: Where each of the table's rows goes.
@@ -63,12 +72,20 @@ class Inputs:
             np.where(treated, padded(self.sizes[0]) + np.cumsum(treated), np.cumsum(~treated)) - 1
         )
         size = sum(map(padded, self.sizes))
-        self.grid = Grid.over(columns)
+        self.weight = None if weight is None else np.bincount(self.place, weight, size)
+        self.grid: Grid = like.grid if like else Grid.over(columns)
         self.cuts = self.grid.cuts
         self.bins = aligned((len(columns), size), np.uint8)
         self.bins[:, self.place] = self.grid.bins(columns)[:, : z.size]
-        self.standardiser = Standardiser.over(columns, self.grid)
+        self.standardiser: Standardiser = (
+            like.standardiser if like else Standardiser.over(columns, self.grid)
+        )
         self.x = self.standardiser.apply(columns if terms else [], self.place, size)
+
+    def part(self, rows: np.ndarray) -> "Inputs":
+        columns = [values[rows] for values in self.columns]
+        weight = None if self.weight is None else self.weight[self.place[rows]]
+        return Inputs(columns, self.z[rows], self.terms, weight, like=self)
 
     def covariates(self) -> Covariates:
         return self.standardiser.covariates(self.x)

@@ -1,6 +1,7 @@
 """Fit the causal forest, and turn its stored draws into effects for any rows."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from scipy.special import ndtr, ndtri
@@ -12,6 +13,7 @@ from ..bart.prior import noise_scale, rough_sigma
 from ..bart.regression import Columns
 from ..bart.running import Schedule, Seed, run_chains
 from ..bart.stored import StoredForest
+from . import large
 from .chain import CausalChain, CausalPrior
 from .index import recompute_index
 from .inputs import Inputs
@@ -52,6 +54,7 @@ class CausalModel:
         schedule: Schedule,
         seed: Seed,
         progress: bool,
+        weight: np.ndarray | None = None,
     ) -> None:
         self.binary, self.shape = binary, (schedule.chains, schedule.draws)
         if binary:
@@ -62,15 +65,12 @@ class CausalModel:
             y = (y - self._centre) / self._scale
             noise = noise_scale(rough_sigma([*columns, z], y), prior.mu.nu, 0.9)
             prior = replace(prior, mu=replace(prior.mu, noise_scale=noise))
-        inputs, offset = (
-            Inputs(columns, z, prior.terms is not None),
-            self._centre if binary else None,
-        )
+        inputs = Inputs(columns, z, prior.terms is not None, weight)
+        offset = self._centre if binary else None
         self.prior, self._grid, self._standardiser = prior, inputs.grid, inputs.standardiser
 
-        def start(rng: np.random.Generator) -> CausalChain:
-            return CausalChain(inputs, y, prior, rng, offset=offset, burn=schedule.burn)
-
+        chain = large.LargeChain if y.size > large.SAMPLE else CausalChain
+        start = partial(chain, inputs, y, prior, offset=offset, burn=schedule.burn)
         self._draws = draws = run_chains(start, schedule, seed, progress)
         self.mu, self.tau = (
             StoredForest.from_sizes(draws.pop(name), draws["size"][:, f], draws["base"][:, f])

@@ -10,12 +10,21 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
+from ..bart.backfitting import sum_of_products
 from ..bart.compiled import routine, step
 from ..bart.forest import Rows
 from ..bart.lanes import aligned
 from ..bart.prior import pick
-from ..bart.rows import blend, dot
-from .terms import TERM, Covariates, TermPrior, add_in_arms, arms_of, propose_term
+from ..bart.rows import BLOCK, blend, dot, multiply
+from .terms import (
+    TERM,
+    Covariates,
+    TermPrior,
+    add_in_arms,
+    arms_of,
+    is_in_arm,
+    propose_term,
+)
 
 
 class TermSum(NamedTuple):
@@ -29,6 +38,7 @@ class TermSum(NamedTuple):
     covariance: np.ndarray
     cross: np.ndarray  # one term's inner products with the others, weighted by precision
     overlap: np.ndarray  # covariance @ cross: how the others would mimic that term
+    block: np.ndarray  # room for a few rows
 
 
 def new_sum(capacity: int, rows: int) -> TermSum:
@@ -42,22 +52,48 @@ def new_sum(capacity: int, rows: int) -> TermSum:
         covariance=np.zeros((slots, slots)),
         cross=np.zeros(slots),
         overlap=np.zeros(slots),
+        block=aligned(BLOCK, np.float32),
     )
 
 
 @routine
-def evaluate(fit: TermSum, k: int, among: int, data: Covariates, rows: Rows) -> None:
-    """Work out term k at its rows, and its inner products with the first `among` terms."""
-    values, (first, last) = fit.basis[k], arms_of(fit.terms[k])
+def evaluate(fit: TermSum, k: int, data: Covariates, rows: Rows) -> None:
+    """Work out term k at its rows."""
+    values = fit.basis[k]
     for i in range(values.size):
         values[i] = 0
     add_in_arms(values, 1.0, fit.terms[k], data, rows)
+
+
+@routine
+def is_broad(fit: TermSum, k: int, prior: TermPrior, rows: Rows) -> bool:
+    """Whether term k rests on enough rows. For a step, (sum of B^2)^2 / (sum of B^4) counts the
+    rows that it picks; for other shapes it counts those that matter."""
+    values, second, fourth = fit.basis[k], 0.0, 0.0
+    for start in range(0, values.size, BLOCK):
+        block = values[start : start + BLOCK]
+        multiply(block, block, fit.block, 0, block.size)
+        second += dot(block, block, 0, block.size)
+        fourth += dot(fit.block, fit.block, 0, block.size)
+    least = min(prior.least_rows, prior.least_share * (rows.sizes[0] + rows.sizes[1]))
+    return second**2 > least * fourth
+
+
+@routine
+def relate(fit: TermSum, k: int, among: int, rows: Rows) -> None:
+    """Work out term k's inner products with the first `among` terms."""
     for arm in range(2):
+        products, end = fit.gram[arm, k], rows.edges[arm + 1]
         for other in range(among):
-            product, (low, high) = 0.0, arms_of(fit.terms[other])
-            if max(first, low) <= arm < min(last, high):
-                product = dot(values, fit.basis[other], rows.edges[arm], rows.edges[arm + 1])
-            fit.gram[arm, k, other] = fit.gram[arm, other, k] = product
+            products[other] = 0
+        for start in range(rows.edges[arm], end * is_in_arm(fit.terms[k], arm), BLOCK):
+            size = min(BLOCK, end - start)
+            multiply(fit.basis[k, start:], rows.weight[start:], fit.block, 0, size)
+            for other in range(among):
+                if is_in_arm(fit.terms[other], arm):
+                    products[other] += dot(fit.block, fit.basis[other, start:], 0, size)
+        for other in range(among):
+            fit.gram[arm, other, k] = products[other]
 
 
 @routine
@@ -67,8 +103,7 @@ def what_is_new(fit: TermSum, k: int, rows: Rows, precision: np.ndarray) -> tupl
         fit.cross[j] = precision[0] * fit.gram[0, k, j] + precision[1] * fit.gram[1, k, j]
     weight, total = fit.cross[k] * (1 + 1e-6), 0.0  # the excess outweighs rounding in the gram
     for arm in range(*arms_of(fit.terms[k])):
-        start, stop = rows.edges[arm], rows.edges[arm + 1]
-        total += precision[arm] * dot(fit.basis[k], rows.residual, start, stop)
+        total += precision[arm] * sum_of_products(fit.basis[k], rows.residual, rows, arm)
     for j in range(k):
         overlap = 0.0
         for i in range(k):
@@ -155,7 +190,10 @@ def move_term(
     gain = mean = variance = 0.0
     if adds:
         propose_term(fit.terms[: count + 1], old, data, prior, rng)
-        evaluate(fit, count, count + 1, data, rows)
+        evaluate(fit, count, data, rows)
+        if not is_broad(fit, count, prior, rows):
+            return
+        relate(fit, count, count + 1, rows)
         sd = np.float64(fit.terms[count].sd)
         mean, variance = posterior(*what_is_new(fit, count, rows, precision), sd)
         gain += evidence(mean, variance, sd) + math.log(prior.one_more)
@@ -175,8 +213,10 @@ def move_term(
 
 @routine
 def add_terms(values: np.ndarray, times: float, fit: TermSum) -> None:
-    for k in range(fit.in_use[0]):
-        blend(values, 1.0, fit.basis[k], times * fit.terms[k].coefficient, 0, values.size)
+    for start in range(0, values.size, BLOCK):
+        stop = min(start + BLOCK, values.size)
+        for k in range(fit.in_use[0]):
+            blend(values, 1.0, fit.basis[k], times * fit.terms[k].coefficient, start, stop)
 
 
 @step

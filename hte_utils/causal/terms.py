@@ -6,7 +6,8 @@ whether it is past a knot (a step). So x1, x1 * x1, x2 * [x4 > 0] and max(0, x3 
 
 The prior is an urn: a new factor tends to reuse a column that other factors use, and a new term
 the arm of another term. That is how the model learns that few columns matter, or that the
-treatment changes little.
+treatment changes little. It also rules out a term that rests on a handful of rows, whose only
+use would be to fit their noise.
 """
 
 import math
@@ -58,17 +59,38 @@ class TermPrior(NamedTuple):
     """On the scale of an outcome with sd 1."""
 
     capacity: int = 100  # the most terms that the sum can hold
-    fixed: int = 4  # the first few are always in: two intercepts, the score and the index
+    fixed: int = 4  # the first few are always in: see `fixed_terms`
     one_more: float = 0.9  # P(k + 1 terms) / P(k terms)
     least_sd: float = 0.03  # a coefficient's prior sd is log-uniform between these
     most_sd: float = 1.2
     new_column: float = 8.0  # the urns' weights on a fresh draw, against 1 for each earlier one
     new_arm: float = 4.0
-    one_arm: float = 0.1  # a fresh draw's probability of each single arm,
-    gap: float = 0.3  # and of the gap; the rest is for both arms
+    one_arm: float = 0.05  # a fresh draw's probability of each single arm,
+    gap: float = 0.15  # and of the gap; the rest is for both arms
+    least_rows: float = 20.0  # a term must rest on so many rows,
+    least_share: float = 0.04  # or in a small table on this share of them
     index_scale: float = 0.5  # the index's weights are Student-t(3), with this over sqrt(p)
     proposals: int = 20  # changes of a term that are tried in a sweep
     index_proposals: int = 8
+
+
+def fixed_terms(index_column: int, prior: TermPrior) -> np.ndarray:
+    """The terms that are always in: the first four, or with a spread all six. The last columns
+    are the spread, the score and the index, in that order."""
+    spread, score = index_column - 2, index_column - 1
+    arms, factors, columns, sds = zip(
+        (CONTROL, 0, 0, 2.0),
+        (TREATED, 0, 0, 2.0),
+        (BOTH, 1, score, 0.3),
+        (BOTH, 1, index_column, 0.75),
+        (BOTH, 1, spread, 0.2),
+        (GAP, 1, spread, 0.2),
+        strict=True,
+    )
+    terms = np.zeros(len(arms), TERM)
+    terms["arm"], terms["factors"], terms["kind"], terms["sd"] = arms, factors, LINE, sds
+    terms["column"][:, 0] = columns
+    return terms[: prior.fixed]
 
 
 @routine
@@ -94,6 +116,11 @@ def add_term(
 def arms_of(term: Term) -> tuple[int, int]:
     """The range of arms that the term is in."""
     return as_int(term.arm == TREATED), 2 - as_int(term.arm == CONTROL)
+
+
+@step
+def is_in_arm(term: Term, arm: int) -> bool:
+    return IN_ARM[term.arm, arm] != 0
 
 
 @routine

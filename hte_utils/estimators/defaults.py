@@ -1,5 +1,7 @@
 """How long the tree estimators run their chains, unless told."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ..bart.running import Schedule
@@ -27,3 +29,8 @@ def first_stage(main: Schedule) -> Schedule:
     draws = min(main.draws, 50)
     thin = min(max(main.draws * main.thin // (2 * draws), 1), 20)
     return Schedule(min(main.burn // 2, 1000), draws, thin, main.chains)
+
+
+def pilot(main: Schedule) -> Schedule:
+    """Shorter still, for a model of which only the residuals are used."""
+    return replace(first_stage(main), chains=min(main.chains, 2))

@@ -16,8 +16,8 @@ from .defaults import schedule_for
 
 # In sds of the outcome. The forests are fewer and smaller than bcf's: the terms go first.
 PRIOR = CausalPrior(
-    mu=Prior(trees=50, leaf_sd=0.3 / np.sqrt(50), alpha=0.95, beta=2.0),
-    tau=Prior(trees=30, leaf_sd=0.2 / np.sqrt(30), alpha=0.8, beta=2.0),
+    mu=Prior(trees=50, leaf_sd=0.3 / np.sqrt(50), alpha=0.95, beta=2.0, sparse=True),
+    tau=Prior(trees=30, leaf_sd=0.2 / np.sqrt(30), alpha=0.8, beta=2.0, sparse=True),
     terms=TermPrior(),
     noise_by_arm=True,
     repulsion=1.0,
@@ -43,7 +43,8 @@ def estimate(
 
     The model is a Bayesian causal forest plus a sum of terms (lines, hinges, steps and their
     products, in the covariates and in a learned index of them). The posterior decides how much
-    each part explains. Each arm has its own noise level; a binary outcome gets a probit link.
+    each part explains. The size of the noise may depend on the arm and the covariates; a binary
+    outcome gets a probit link.
 
     Parameters
     ----------

@@ -92,6 +92,8 @@ def residual_qq(fit: Effects, *, prob: float = 0.95, ax: Axes | None = None) -> 
     rows = sample_rows(len(fit.table.y), MAX_POINTS, ax)
     errors = fit.table.y[rows] - fit.fitted(rows).values
     errors /= _noise_sd(fit, fit.table.z[rows], errors)
+    if (weights := getattr(fit.surface, "weights", None)) is not None:
+        errors *= np.sqrt(weights[rows])
     errors.sort(axis=-1)
     # The k-th smallest of n uniform numbers has a Beta(k, n + 1 - k) distribution.
     k = np.arange(1, len(rows) + 1)
