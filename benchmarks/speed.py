@@ -30,12 +30,13 @@ SIZES = {
     "cores": ["1000x10", "10000x10", "100000x10"],
 }
 HELD_OUT = 200
+DATA_SETS = 3  # for mixing, since one effective sample size is noisy
 
 
-def friedman(rows: int, columns: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def friedman(rows: int, columns: int, seed: int = 1) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Covariates, an outcome with unit noise, and its expected value."""
-    x, f = make_friedman1(rows, columns, random_state=1)
-    return x, f + np.random.default_rng(1).normal(size=rows), f
+    x, f = make_friedman1(rows, columns, random_state=seed)
+    return x, f + np.random.default_rng(seed).normal(size=rows), f
 
 
 def sweeps_for(rows: int) -> int:
@@ -55,10 +56,17 @@ def cores(count: int) -> Iterator[None]:
 
 
 def run(
-    sampler: str, task: str, rows: int, columns: int, burn: int, count: int, to: argparse.Namespace
+    sampler: str,
+    task: str,
+    rows: int,
+    columns: int,
+    burn: int,
+    count: int,
+    to: argparse.Namespace,
+    seed: int = 1,
 ) -> tuple[pd.DataFrame, np.ndarray]:
     """Run a task in a fresh process on one core; return its table and the held-out truth."""
-    x, y, f = friedman(rows + HELD_OUT, columns)
+    x, y, f = friedman(rows + HELD_OUT, columns, seed)
     y[rows:] = np.nan
     where = peers.Peers(to.rscript, sys.executable if sampler == OURS else to.python)
     with tempfile.TemporaryDirectory() as folder, cores(1):
@@ -75,20 +83,23 @@ def sweep_cost(sampler: str, rows: int, columns: int, options: argparse.Namespac
 
 
 def mixing(sampler: str, rows: int, columns: int, options: argparse.Namespace) -> dict:
-    """Bulk effective sample sizes, and the CPU seconds that they cost, burn-in included."""
+    """Bulk effective sample sizes, and the CPU seconds that they cost, burn-in included.
+
+    Each figure is a geometric mean over the data sets.
+    """
     from arviz_stats.base import array_stats
 
-    result, truth = run(sampler, "mixing", rows, columns, options.draws, options.draws, options)
-    seconds = result.pop("seconds")[0]
-    draws = result.to_numpy().reshape(4, options.draws, -1)
-    ess = array_stats.ess(draws, chain_axis=0, draw_axis=1, method="bulk")
-    return {
-        "draws": options.draws,
-        "seconds": seconds,
-        "ess_sigma": ess[0],
-        "ess_prediction": np.median(ess[1:]),
-        "rmse": np.sqrt(np.mean((draws.mean(axis=(0, 1))[1:] - truth) ** 2)),
-    }
+    burn, count, found = options.draws // 4, options.draws, []
+    for seed in range(1, DATA_SETS + 1):
+        result, truth = run(sampler, "mixing", rows, columns, burn, count, options, seed)
+        seconds = result.pop("seconds")[0]
+        draws = result.to_numpy().reshape(4, count, -1)
+        ess = array_stats.ess(draws, chain_axis=0, draw_axis=1, method="bulk")
+        rmse = np.sqrt(np.mean((draws.mean(axis=(0, 1))[1:] - truth) ** 2))
+        found.append([seconds, ess[0], np.median(ess[1:]), rmse, draws[..., 0].mean()])
+    names = ["seconds", "ess_sigma", "ess_prediction", "rmse", "sigma"]
+    means = dict(zip(names, np.exp(np.log(found).mean(axis=0)), strict=True))
+    return {"data_sets": DATA_SETS, "burn": burn, "draws": count} | means
 
 
 def two_cores(sampler: str, rows: int, columns: int, options: argparse.Namespace) -> dict:
@@ -130,7 +141,7 @@ def main() -> None:
     parser.add_argument("--samplers", nargs="+", choices=SAMPLERS, default=SAMPLERS)
     parser.add_argument("--sizes", nargs="+", metavar="ROWSxCOLUMNS")
     parser.add_argument("--trees", type=int, default=200)
-    parser.add_argument("--draws", type=int, default=1000, help="and as many burnt, in mixing")
+    parser.add_argument("--draws", type=int, default=4000, help="in mixing; a quarter more burn in")
     parser.add_argument("--out", type=Path, default=RESULTS, help="folder for the results")
     peers.add_options(parser)
     options = parser.parse_args()

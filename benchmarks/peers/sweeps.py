@@ -13,9 +13,20 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+from scipy.special import chdtri
 
 # Given held-out rows, returns sigma (draw,) and predictions (draw, row), chain after chain.
 Draws = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
+
+
+def noise_scale(x: np.ndarray, y: np.ndarray) -> float:
+    """The lambda of the usual noise prior, (nu, q) = (3, 0.9), which ours and dbarts default to.
+
+    Under a prior that holds sigma higher a chain mixes faster and fits worse, so all get this one.
+    """
+    x, y = np.column_stack([np.ones(len(x)), x])[:20_000], y[:20_000]
+    errors = y - x @ np.linalg.lstsq(x, y, rcond=None)[0]
+    return float(errors @ errors / max(len(y) - x.shape[1], 1) * chdtri(3, 0.9) / 3)
 
 
 def fit_hte_utils(
@@ -42,6 +53,7 @@ def fit_bartz(
     model = Bart(
         np.float32(x.T), np.float32(y), num_trees=trees, n_burn=burn, n_save=draws, n_skip=thin,
         num_chains=chains if chains > 1 else None, printevery=None, pbar=False, seed=1,
+        sigma_scale=noise_scale(x, y) ** 0.5,
     )  # fmt: skip
     jax.block_until_ready(model)
     return lambda new: (
@@ -58,9 +70,18 @@ def fit_stochtree(
 
     model = BARTModel()
     settings = {"keep_every": thin, "num_chains": chains, "num_threads": 1, "random_seed": 1}
+    # It divides the outcome by its sd. The priors on the noise and the leaves are the others'.
+    settings |= {
+        "sigma2_global_shape": 1.5,
+        "sigma2_global_scale": 1.5 * noise_scale(x, y) / y.var(),
+    }
+    leaves = {
+        "sigma2_leaf_init": (np.ptp(y) / 4) ** 2 / trees / y.var(),
+        "sample_sigma2_leaf": False,
+    }
     model.sample(
         x, y, num_gfr=5 if chains > 1 else 0, num_burnin=burn, num_mcmc=draws,
-        general_params=settings, mean_forest_params={"num_trees": trees},
+        general_params=settings, mean_forest_params={"num_trees": trees} | leaves,
     )  # fmt: skip
     return lambda new: (np.sqrt(model.global_var_samples), model.predict(new, terms="y_hat").T)
 
