@@ -81,8 +81,12 @@ def draw_broad_terms(
     while True:
         terms, columns = draw_terms(inputs.standardiser.cuts, prior, rng), inputs.cuts.size - 1
         weights = rng.standard_t(3, columns) * prior.index_scale / np.sqrt(columns)
-        each = (sum_terms([t], weights, inputs)[Z, np.arange(ROWS)] for t in terms[prior.fixed :])
-        if all(np.sum(b**2) ** 2 > prior.least_share * ROWS * np.sum(b**4) for b in each):
+        for term in terms[prior.fixed :]:
+            b = sum_terms([term], weights, inputs)[Z, np.arange(ROWS)]
+            least = prior.least_share * np.count_nonzero(np.take(BY_ARM[term["arm"]], Z))
+            if np.sum(b**2) ** 2 <= least * np.sum(b**4):
+                break
+        else:
             return terms, weights
 
 

@@ -75,8 +75,10 @@ def is_broad(fit: TermSum, k: int, prior: TermPrior, rows: Rows) -> bool:
         multiply(block, block, fit.block, 0, block.size)
         second += dot(block, block, 0, block.size)
         fourth += dot(fit.block, fit.block, 0, block.size)
-    least = min(prior.least_rows, prior.least_share * (rows.sizes[0] + rows.sizes[1]))
-    return second**2 > least * fourth
+    available = 0
+    for arm in range(*arms_of(fit.terms[k])):
+        available += rows.sizes[arm]
+    return second**2 > min(prior.least_rows, prior.least_share * available) * fourth
 
 
 @routine

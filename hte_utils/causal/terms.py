@@ -67,8 +67,8 @@ class TermPrior(NamedTuple):
     new_arm: float = 4.0
     one_arm: float = 0.05  # a fresh draw's probability of each single arm,
     gap: float = 0.15  # and of the gap; the rest is for both arms
-    least_rows: float = 20.0  # a term must rest on so many rows,
-    least_share: float = 0.04  # or in a small table on this share of them
+    least_rows: float = 60.0  # a term must rest on so many rows,
+    least_share: float = 0.04  # or on this share of those in its arms, if that is fewer
     index_scale: float = 0.5  # the index's weights are Student-t(3), with this over sqrt(p)
     proposals: int = 20  # changes of a term that are tried in a sweep
     index_proposals: int = 8

@@ -22,7 +22,7 @@ from ..causal.model import CausalModel
 
 PILOT_ROWS = 20_000
 FOLDS = 5
-SIZE_MODEL: dict = dict(trees=20, k=4, sparse=True, burn=300, draws=20, thin=20, chains=1)
+SIZE_MODEL: dict = dict(trees=20, k=4, sparse=True, burn=300, draws=20, thin=50, chains=1)
 EVIDENCE = 3.0  # standard errors by which the trees must beat a constant, on rows they never saw
 
 
