@@ -64,8 +64,7 @@ class LargeChain:
         if early:
             self.scout.advance(keep[:early])
             self.left -= early
-            for old, new in zip(
-                unknowns(self.scout.model), unknowns(self.whole.model), strict=True
-            ):
+            found, wanted = unknowns(self.scout.model), unknowns(self.whole.model)
+            for old, new in zip(found, wanted, strict=True):
                 new[:] = old
         return self.whole.advance(keep[early:])

@@ -59,17 +59,17 @@ def find_spread(
     rows = np.flatnonzero(sample_rows(z, PILOT_ROWS, rng))
     if rows.size < 10 * FOLDS or np.ptp(y[rows]) == 0:
         return None
-    some, arm = [values[rows] for values in columns], z[rows].astype(int)
+    some, arm = [values[rows] for values in columns], z[rows]
     pilot = CausalModel(some, arm, y[rows], False, prior, schedule, for_pilot, progress)
     sizes = np.abs(y[rows] - pilot.outcome(some, arm).mean((0, 1)))
-    sizes /= (np.bincount(arm, sizes) / np.bincount(arm))[arm]
+    sizes /= arm_means(sizes, arm)
     logs = np.log(sizes + 0.25)  # tames the outliers, and the residuals that are nearly zero
-    logs -= (np.bincount(arm, logs) / np.bincount(arm))[arm]
+    logs -= arm_means(logs, arm)
 
     fold, unseen, models = rng.permutation(z.size) % FOLDS, np.empty(z.size), []
-    for k, seed in enumerate(for_folds):
+    for k, fold_seed in enumerate(for_folds):
         known, out = fold[rows] != k, fold == k
-        model = BART(**SIZE_MODEL, seed=seed, progress=False)
+        model = BART(**SIZE_MODEL, seed=fold_seed, progress=False)
         x, names = [values[known] for values in some], range(len(some))
         models.append(model.fit_columns(x, logs[known], False, names, np.asarray))
         unseen[out] = model.mean_at([values[out] for values in columns])
@@ -80,5 +80,10 @@ def find_spread(
     # The power at which the residuals, divided by the spread, are smallest on average.
     power = minimize_scalar(lambda p: np.mean(sizes * np.exp(-p * guess)), bounds=(0, 3)).x
     centre = np.log(np.mean(np.exp(power * unseen))) / power
-    variance, z = np.exp(2 * power * unseen), z.astype(int)
-    return Spread(models, power, centre, (np.bincount(z, variance) / np.bincount(z))[z] / variance)
+    variance = np.exp(2 * power * unseen)
+    return Spread(models, power, centre, arm_means(variance, z) / variance)
+
+
+def arm_means(values: np.ndarray, z: np.ndarray) -> np.ndarray:
+    """For each row, the mean over its arm."""
+    return np.where(z == 1, values[z == 1].mean(), values[z == 0].mean())
