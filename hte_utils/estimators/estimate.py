@@ -17,7 +17,7 @@ from .defaults import schedule_for
 # In sds of the outcome. The forests are fewer and smaller than bcf's: the terms go first.
 PRIOR = CausalPrior(
     mu=Prior(trees=50, leaf_sd=0.3 / np.sqrt(50), alpha=0.95, beta=2.0, sparse=True),
-    tau=Prior(trees=30, leaf_sd=0.2 / np.sqrt(30), alpha=0.8, beta=2.0, sparse=True),
+    tau=Prior(trees=30, leaf_sd=0.3 / np.sqrt(30), alpha=0.8, beta=2.0, sparse=True),
     terms=TermPrior(),
     noise_by_arm=True,
     repulsion=1.0,
