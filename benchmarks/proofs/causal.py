@@ -190,5 +190,6 @@ MODELS: dict[str, Replicate] = {
     "causal forest": partial(replicate, prior=FOREST),
     "causal forest, probit": partial(replicate, prior=FOREST, binary=True),
     "forest and terms": partial(replicate, prior=DEFAULT),
-    "forest and terms, probit": partial(replicate, prior=DEFAULT, binary=True),
+    # Large terms can all but separate the outcomes, and then the latent ones move slowly.
+    "forest and terms, probit": partial(replicate, prior=DEFAULT, binary=True, thin=400),
 }
