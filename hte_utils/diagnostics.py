@@ -44,7 +44,8 @@ def diagnose(trace: xr.DataTree) -> pd.DataFrame:
         draws = draws[np.ptp(draws, axis=(1, 2)) > 0]
         if len(draws):
             # ArviZ takes a tiny range for a constant, so put every quantity on one scale.
-            draws = draws / np.ptp(draws, axis=(1, 2), keepdims=True)
+            # A power of two rounds nothing, which could otherwise break a tie between ranks.
+            draws = np.ldexp(draws, -np.frexp(np.ptp(draws, axis=(1, 2), keepdims=True))[1])
             with np.errstate(divide="ignore", invalid="ignore"):  # chains that never move
                 rows[name] = [
                     array_stats.rhat(draws).max() if chains > 1 else np.nan,

@@ -187,7 +187,7 @@ def test_diagnostics_are_arviz_s_on_any_scale():
     fit = known_fit()
     assert fit.diagnostics().loc["ate", "r_hat"] == pytest.approx(az.rhat(fit.trace)["ate"].item())
     walk = fit.surface.noise.cumsum(axis=1)
-    checks = known_fit(parameters={"big": walk, "tiny": 1e-20 * walk}).diagnostics()
+    checks = known_fit(parameters={"big": walk, "tiny": 2.0**-66 * walk}).diagnostics()
     assert_allclose(checks.loc["tiny"], checks.loc["big"])
 
 
