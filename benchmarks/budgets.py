@@ -44,13 +44,18 @@ for _ in range(2):
 """
 
 
+def true_effect(data: pd.DataFrame) -> pd.Series:
+    """The CATE in `table`."""
+    return 1 + np.tanh(data.x2) + (data.region == "N")
+
+
 def table(rows: int, seed: int = 1) -> pd.DataFrame:
     """A confounded study with 20 covariates, one of them a category."""
     rng = np.random.default_rng(seed)
     x = pd.DataFrame(rng.normal(size=(rows, 19))).add_prefix("x")
     region = pd.Categorical.from_codes(rng.integers(4, size=rows), list("NESW"))
     z = rng.binomial(1, expit(0.6 * x.x0 - 0.4 * x.x1))
-    effect = 1 + np.tanh(x.x2) + (region == "N")
+    effect = true_effect(x.assign(region=region))
     y = x.x0 + np.sin(2 * x.x1) + x.x3 * (x.x4 > 0) + z * effect + rng.normal(size=rows)
     return x.assign(region=region, z=z, y=y)
 
@@ -178,18 +183,22 @@ def startup(out: Path) -> None:
 
 
 def default_fit(out: Path, part: str, rows: int) -> None:
-    """Fit and summarise with every default, and report how well the ATE's chains mixed."""
+    """Fit and summarise with every default, and report the ATE's mixing and the CATEs' scores."""
 
     def summarised(given: Inputs) -> Any:
         given.fit.summary()
         return given.fit
 
-    def mixing(fit: Any) -> dict:
-        return fit.diagnostics().loc["ate", ["r_hat", "ess_bulk"]].to_dict()
+    def quality(fit: Any) -> dict:
+        units = fit.summary()
+        scores = hte.study.score(units.estimate, units.lower, units.upper, true_effect(data))
+        mixing = fit.diagnostics().loc["ate", ["r_hat", "ess_bulk"]].to_dict()
+        return mixing | {name: scores[name] for name in ("rmse", "coverage")}
 
-    call = partial(summarised, Inputs(table(rows), table(0), {}))
+    data = table(rows)
+    call = partial(summarised, Inputs(data, table(0), {}))
     warm_up = partial(summarised, inputs(200, SHORT))
-    measure(out, (part, "estimate and summary", rows), call, warm_up, mixing)
+    measure(out, (part, "estimate and summary", rows), call, warm_up, quality)
 
 
 def many_sweeps(out: Path) -> None:
